@@ -31,6 +31,15 @@ def test_a_unit_named_after_training_is_decided_as_if_named_before(cli, runs, no
         lightgrade.load(runs[0]).predict(cued_notes(), unit="patient_id")
 
 
+def test_a_file_without_the_unit_is_told_how_to_get_row_answers(cli, runs, tmp_path):
+    file, output = tmp_path / "new.csv", tmp_path / "out.csv"
+    cued_notes()[:6][["text"]].to_csv(file, index=False)
+    line = ["predict", "--ckpt_path", runs[1], "--data.path", file, "--output", output]
+    assert "--data.unit null" in cli(*line, fails=True).err
+    cli(*line, "--data.unit", "null")
+    assert len(pd.read_csv(output)) == 6
+
+
 def test_patients_are_pooled_as_the_split_reads_them(runs):
     frame = cued_notes()[:6].assign(patient_id=["007", "7", "NA", "NA", "p1", "P1"])
     ids = lightgrade.load(runs[1]).predict(frame)["id"]

@@ -55,7 +55,8 @@ class NoteTable:
         self._expected = {**known, **asked}
         self._kept = {name: header.named(name, "the columns to keep") for name in keep}
         if unit:
-            self._kept[unit] = header.named(unit, "--data.unit")
+            remedy = "--data.unit, or give --data.unit null for one answer a row"
+            self._kept[unit] = header.named(unit, remedy)
         self._subject = self._at.get("group", self._kept.get(unit or ""))
         # Ids are written to the run folder, and a patient's must not be.
         self._private_id = "id" in self._at and (
