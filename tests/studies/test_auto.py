@@ -66,11 +66,15 @@ def test_with_no_time_it_is_linear_with_the_same_promises(cli, noisy, tmp_path):
     cli("test", "--ckpt_path", tmp_path / "auto")
 
 
-def test_tiny_data_get_no_network_but_a_named_encoder(cli, notes, tiny_encoder, tmp_path):
-    line = ["fit", "-c", "auto", "--data.path", notes["multi-label"], *BRIEF]
-    result = cli(*line, "--model.name", tiny_encoder, "--run_dir", tmp_path)
-    assert [step["recipe"] for step in plan(Run(tmp_path))] == ["linear", "encoder"]
-    assert "too few to show a gain" in result.out
+def test_a_named_encoder_trains_only_if_it_could_enter_the_blend(
+    cli, notes, noisy, tiny_encoder, tmp_path
+):
+    line = ["fit", "-c", "auto", *BRIEF, "--model.name", tiny_encoder]
+    result = cli(*line, "--data.path", notes["multi-label"], "--run_dir", tmp_path / "few")
+    assert [step["recipe"] for step in plan(Run(tmp_path / "few"))] == ["linear"]
+    assert "too few to show a gain. `-c encoder`" in result.out
+    cli(*line, "--data.path", noisy, "--run_dir", tmp_path / "enough")
+    assert plan(Run(tmp_path / "enough"))[1]["recipe"] == "encoder"
 
 
 def test_one_validation_row_still_gives_a_model(cli, tmp_path):

@@ -119,10 +119,14 @@ class _Planner:
 
         More networks from scratch add nothing, as they all learn from the same linear model.
         """
+        if len({example.group for example in self.splits.val}) < FEWEST_GROUPS:
+            remedy = " `-c encoder` trains the encoder regardless." if self.encoder else ""
+            self.say(f"No network is trained: validation rows are too few to show a gain.{remedy}")
+            return
         if self.encoder:
             yield from self._fitted("encoder")
-        if reason := self._why_no_more():
-            self.say(f"No network is trained from scratch: {reason}.")
+        if self._run(self.steps[0]).metrics()["val"]["accuracy"]["value"] == 1:
+            self.say("No network is trained from scratch: linear makes no error in validation.")
             return
         yield from self._fitted("moe")
         for seed in range(1, MOST_SEEDS):
@@ -131,13 +135,6 @@ class _Planner:
                 fits = self._run(step).manifest()["seconds"] < self._left()
                 if fits and not self._planned(again) and step in self._blended():
                     yield again
-
-    def _why_no_more(self) -> str | None:
-        if len({example.group for example in self.splits.val}) < FEWEST_GROUPS:
-            return "the validation rows are too few to show a gain"
-        if self._run(self.steps[0]).metrics()["val"]["accuracy"]["value"] == 1:
-            return "linear makes no error on the validation rows"
-        return None
 
     def _fitted(self, recipe: Recipe) -> Iterator[Step]:
         """The recipe with as many of its epochs as there is time for, if those are enough."""
